@@ -1,12 +1,16 @@
-"""What the fake model and the fake mail server share."""
+"""What the fake model, mail server and tool server share."""
 
+import json
 import socketserver
 import sys
 import threading
 import traceback
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from http.server import BaseHTTPRequestHandler
 
+from ..api import Json
 from ..tally import Deck, Tally
 
 
@@ -41,3 +45,22 @@ class Fake(socketserver.ThreadingTCPServer):
     def close(self) -> None:
         self.shutdown()
         self.server_close()
+
+
+class JsonHandler(BaseHTTPRequestHandler, ABC):
+    """Takes JSON by POST, and drops a request that a kill has cut short."""
+
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    @abstractmethod
+    def handle_json(self, message: Json) -> None: ...
+
+    def do_POST(self) -> None:
+        length = int(self.headers["Content-Length"])
+        body = self.rfile.read(length)
+        if len(body) == length:
+            self.handle_json(json.loads(body))
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass

@@ -4,11 +4,10 @@ import json
 import re
 import uuid
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler
 
 from ..api import Json
 from ..tally import Tally
-from .fake import Fake
+from .fake import Fake, JsonHandler
 
 FAULTS = ["500", "429", "hang-up", "garbage"]
 # A reviewer's feedback, which asks for another draft.
@@ -25,19 +24,12 @@ class Model(Fake):
         super().__init__(Completion, "model", FAULTS, seed, tally)
 
 
-class Completion(BaseHTTPRequestHandler):
+class Completion(JsonHandler):
     server: Model
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
 
-    def do_POST(self) -> None:
-        length = int(self.headers["Content-Length"])
-        body = self.rfile.read(length)
-        if len(body) < length:
-            return
-        chat = json.loads(body)
+    def handle_json(self, message: Json) -> None:
         # Earlier mail may come first in the prompt, as an example.
-        senders = re.findall(r"sender-(\d+)@example\.org", chat["messages"][1]["content"])
+        senders = re.findall(r"sender-(\d+)@example\.org", message["messages"][1]["content"])
         number = int(senders[-1]) if senders else 0
         match self.server.fault_for(str(number)):
             case "hang-up":
@@ -47,7 +39,7 @@ class Completion(BaseHTTPRequestHandler):
             case "500" | "429" as status:
                 self.reply(int(status), b'{"error": {"message": "Not now."}}')
             case _:
-                choice = {"message": {"role": "assistant", **answer(chat, number)}, "finish_reason": "stop"}
+                choice = {"message": {"role": "assistant", **answer(message, number)}, "finish_reason": "stop"}
                 self.server.tally.add("model: answered")
                 self.reply(200, json.dumps({"choices": [choice]}).encode())
 
@@ -59,9 +51,6 @@ class Completion(BaseHTTPRequestHandler):
             self.send_header("Retry-After", "1")
         self.end_headers()
         self.wfile.write(body)
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
 
 
 def classification(number: int) -> str:

@@ -3,11 +3,10 @@
 import json
 import time
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler
 
 from ..api import Json
 from ..tally import Tally
-from .fake import Fake
+from .fake import Fake, JsonHandler
 
 FAULTS = ["refusal", "hang-up before refunding", "hang-up after refunding"]
 # No two proposals have the same note.
@@ -26,17 +25,10 @@ class Shop(Fake):
         super().__init__(Call, "shop", FAULTS, seed, tally)
 
 
-class Call(BaseHTTPRequestHandler):
+class Call(JsonHandler):
     server: Shop
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
 
-    def do_POST(self) -> None:
-        length = int(self.headers["Content-Length"])
-        body = self.rfile.read(length)
-        if len(body) < length:
-            return
-        message = json.loads(body)
+    def handle_json(self, message: Json) -> None:
         match message["method"]:
             case "initialize":
                 info = {"name": "shop", "version": "1"}
@@ -69,6 +61,3 @@ class Call(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
