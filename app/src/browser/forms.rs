@@ -54,11 +54,9 @@ pub fn submit(inbox: Inbox, event: &SubmitEvent) {
             let others = super::find_all("form:is(.joined, .signs)")
                 .into_iter()
                 .filter_map(|form| as_a_step(&form.unchecked_into()));
-            submission.fields.extend(
-                others
-                    .filter(|(name, _)| !name.ends_with(&submission.target.to_string()))
-                    .collect::<Vec<_>>(),
-            );
+            submission
+                .fields
+                .extend(others.filter(|(name, _)| !name.ends_with(&submission.target.to_string())));
         }
         // Back should return to this item, even if the URL named only its list.
         let pinned = untrack(|| inbox.pinned());

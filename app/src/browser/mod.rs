@@ -120,13 +120,16 @@ pub fn keeping_the_cursor_still(change: impl FnOnce()) {
 /// Puts off work that the next frame does not need.
 pub fn after_paint(work: impl FnOnce() + 'static) {
     leptos::task::spawn_local(async move {
-        // A hidden tab paints nothing.
-        if !document().hidden() {
-            let frame =
-                js_sys::Promise::new(&mut |resolve, _| drop(window().request_animation_frame(&resolve)));
-            let _ = wasm_bindgen_futures::JsFuture::from(frame).await;
-        }
-        crate::api::pause(0).await;
+        next_paint().await;
         work();
     });
+}
+
+pub async fn next_paint() {
+    // A hidden tab paints nothing.
+    if !document().hidden() {
+        let frame = js_sys::Promise::new(&mut |resolve, _| drop(window().request_animation_frame(&resolve)));
+        let _ = wasm_bindgen_futures::JsFuture::from(frame).await;
+    }
+    crate::api::pause(0).await;
 }

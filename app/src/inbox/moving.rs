@@ -259,11 +259,12 @@ impl Inbox {
         self.refresh_if_asked();
     }
 
-    /// Disables the decision buttons for [`ARMING`] milliseconds.
+    /// Disables the decision buttons until [`ARMING`] milliseconds after the next paint, however late that comes.
     pub(super) fn arm(self) {
         self.moves.arming.update(|timers| *timers += 1);
         // Leptos would cancel a timer of its own along with the component whose button led here.
         spawn_local(async move {
+            browser::next_paint().await;
             api::pause(ARMING).await;
             self.moves.arming.update(|timers| *timers -= 1);
         });

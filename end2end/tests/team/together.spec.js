@@ -84,6 +84,23 @@ test("the second half of a double click decides nothing, however late it comes",
   await expect(heading(page)).toHaveText("Two");
 });
 
+test("the buttons of a new item wait from when it is painted, however late that is", async ({ page, site }) => {
+  for (const subject of ["One", "Two"]) await site.draft(subject, "Blue");
+  await open(page, site, "/");
+  await page.evaluate(() => {
+    const [request, waiting] = [requestAnimationFrame, []];
+    window.requestAnimationFrame = (callback) => waiting.push(callback);
+    window.paint = () => waiting.forEach((callback) => void request(callback));
+  });
+  await page.keyboard.press("j");
+  await expect(heading(page)).toHaveText("Two");
+  // Twice the pause.
+  await page.waitForTimeout(800);
+  await expect(button(page, "Send reply")).toBeDisabled();
+  await page.evaluate(() => window.paint());
+  await expect(button(page, "Send reply")).toBeEnabled();
+});
+
 test("a slow redraft leaves someone who has moved on where they are", async ({ page, site }) => {
   for (const subject of ["One", "Two", "Three"]) await site.mail(subject, "Which one?");
   await open(page, site, "/");
