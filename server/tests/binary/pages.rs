@@ -29,6 +29,25 @@ async fn pages_and_server_functions_refuse_strangers() {
 }
 
 #[tokio::test]
+async fn a_client_that_sends_all_before_it_listens_hears_any_refusal() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    let site = Site::new(Engine::Sqlite).await;
+    let server = site.serve();
+    // More than the sockets' buffers hold.
+    let body = vec![b'x'; 20_000_000];
+    for (path, status) in [("/healthz", "405"), ("/add", "401"), ("/sign-in", "403")] {
+        let host = server.api.url.trim_start_matches("http://");
+        let mut stream = tokio::net::TcpStream::connect(host).await.unwrap();
+        let head = format!("POST {path} HTTP/1.1\r\nHost: {host}\r\nContent-Length: {}\r\n\r\n", body.len());
+        stream.write_all(&[head.as_bytes(), &body].concat()).await.unwrap();
+        let mut answer = [0; 12];
+        stream.read_exact(&mut answer).await.unwrap();
+        assert_eq!(String::from_utf8_lossy(&answer), format!("HTTP/1.1 {status}"), "{path}");
+    }
+}
+
+#[tokio::test]
 async fn the_first_admin_gets_a_guarded_cookie_that_other_sites_cannot_use() {
     let site = Site::new(Engine::Sqlite).await;
     let server = site.serve();

@@ -1,16 +1,20 @@
 //! Reading request bodies within the limits.
 
-use std::time::Duration;
+use std::{
+    pin::Pin,
+    task::{Context, Poll},
+    time::Duration,
+};
 
 use axum::{
-    body::{Body, BodyDataStream},
+    body::{Body, BodyDataStream, HttpBody},
     extract::{FromRequest, Request},
     http::{HeaderMap, header},
 };
 use countersign_backend::{Backend, Result, fault, files::Upload};
 use countersign_connectors::{memory_budget::Share, mime::as_utf8};
 use countersign_core::{Problem, limits};
-use futures_util::StreamExt;
+use futures_util::{Stream, StreamExt};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -21,6 +25,8 @@ use crate::{
 
 /// The wait for each next piece of a body.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+/// How long the rest of a refused body is read.
+const DRAINING: Duration = Duration::from_secs(10);
 
 fn declared_length(headers: &HeaderMap) -> Option<usize> {
     header_text(headers, "content-length")?.parse().ok()
@@ -48,28 +54,23 @@ pub(crate) async fn read_message(
             None => return spool.load().await.map_err(unspooled),
         }
     }
-    discard(headers, stream);
     Err(limits::message_too_large())
 }
 
-/// Reads a file of up to 35 MB into an upload that has been begun, unless beginning it was refused.
+/// Reads a file of up to 35 MB into an upload that has been begun.
 pub(crate) async fn read_file<'a>(
     headers: &HeaderMap,
     body: Body,
-    upload: Result<Upload<'a>>,
+    mut upload: Upload<'a>,
 ) -> Result<Upload<'a>> {
+    if declared_length(headers) > Some(limits::FILE_BYTES) {
+        return Err(limits::file_too_large());
+    }
     let mut stream = body.into_data_stream();
-    let read = async {
-        let mut upload = upload?;
-        if declared_length(headers) > Some(limits::FILE_BYTES) {
-            return Err(limits::file_too_large());
-        }
-        while let Some(chunk) = stream.next().await {
-            upload.push(&chunk.map_err(broke_off)?).await?;
-        }
-        Ok(upload)
-    };
-    read.await.inspect_err(|_| discard(headers, stream))
+    while let Some(chunk) = stream.next().await {
+        upload.push(&chunk.map_err(broke_off)?).await?;
+    }
+    Ok(upload)
 }
 
 /// Refuses a body over `limit`, before reading any of it if it declares its length.
@@ -88,16 +89,42 @@ pub async fn read_body(
             None => return Ok(bytes),
         }
     }
-    discard(headers, stream);
     Err(too_large())
 }
 
-/// Drains a refused request's body for a while. Many clients send all of it before they read the answer,
-/// and would otherwise see a reset connection in place of the reason.
-pub(crate) fn discard(headers: &HeaderMap, stream: BodyDataStream) {
-    if !headers.contains_key(header::EXPECT) {
-        let reading = stream.take_while(|chunk| std::future::ready(chunk.is_ok())).count();
-        tokio::spawn(tokio::time::timeout(Duration::from_secs(10), reading));
+/// Middleware by which whatever a handler leaves of a body is read and thrown away, for a while. Many clients send all
+/// of it before they read a refusal, and would otherwise see a reset connection in place of the reason.
+pub(crate) async fn drain_when_dropped(request: Request) -> Request {
+    if request.body().is_end_stream() {
+        return request;
+    }
+    let is_coming = !request.headers().contains_key(header::EXPECT);
+    request.map(|body| Body::from_stream(Draining { rest: body.into_data_stream(), is_coming }))
+}
+
+struct Draining {
+    rest: BodyDataStream,
+    /// The client has more to send. One that expects `100 Continue` sends nothing until the body is first read.
+    is_coming: bool,
+}
+
+impl Stream for Draining {
+    type Item = <BodyDataStream as Stream>::Item;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let polled = self.rest.poll_next_unpin(context);
+        self.is_coming = !matches!(polled, Poll::Ready(None | Some(Err(_))));
+        polled
+    }
+}
+
+impl Drop for Draining {
+    fn drop(&mut self) {
+        if self.is_coming {
+            let rest = std::mem::replace(&mut self.rest, Body::empty().into_data_stream());
+            let reading = rest.take_while(|chunk| std::future::ready(chunk.is_ok())).count();
+            tokio::spawn(tokio::time::timeout(DRAINING, reading));
+        }
     }
 }
 

@@ -13,10 +13,7 @@ use countersign_backend::{Actor, Backend, Result, fault, people::sign_in::Client
 use countersign_core::{Problem, ProblemKind, Role};
 use countersign_store::{Purpose, Snapshot};
 
-use crate::{
-    body::discard,
-    problem::{ApiError, Reply},
-};
+use crate::problem::{ApiError, Reply};
 
 /// The backend and whoever is signed in, for a handler that runs behind [`require_actor`].
 pub struct Asker {
@@ -140,10 +137,7 @@ pub async fn require_actor(State(backend): State<Arc<Backend>>, request: Request
             parts.extensions.insert(actor);
             next.run(Request::from_parts(parts, body)).await
         }
-        Err(problem) => {
-            discard(&parts.headers, body.into_data_stream());
-            ApiError(problem).into_response()
-        }
+        Err(problem) => ApiError(problem).into_response(),
     }
 }
 

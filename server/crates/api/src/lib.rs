@@ -16,7 +16,7 @@ use std::sync::Arc;
 use axum::{
     Json, Router,
     http::HeaderValue,
-    middleware::{from_fn_with_state, map_response},
+    middleware::{from_fn_with_state, map_request, map_response},
     response::{IntoResponse, Response},
     routing::get,
 };
@@ -60,6 +60,7 @@ pub fn router(backend: &Arc<Backend>, pages: Router) -> Router {
         .merge(langgraph::router(backend))
         .merge(pages)
         .layer(CatchPanicLayer::custom(|_| ApiError(fault("a request handler panicked")).into_response()))
+        .layer(map_request(body::drain_when_dropped))
         .layer(RequestBodyTimeoutLayer::new(body::PATIENCE))
         .layer(map_response(harden))
         .layer(axum::middleware::from_fn(monitoring::observe))

@@ -39,8 +39,11 @@ pub(super) async fn upload(
     headers: HeaderMap,
     file: Body,
 ) -> Accepted<AttachedFile> {
-    let upload =
-        backend.files.begin_upload(&actor, &name, header_text(&headers, "content-type").unwrap_or_default());
+    let upload = backend.files.begin_upload(
+        &actor,
+        &name,
+        header_text(&headers, "content-type").unwrap_or_default(),
+    )?;
     let upload = body::read_file(&headers, file, upload).await?;
     Ok((StatusCode::CREATED, Json(backend.files.finish_upload(&actor, upload).await?)))
 }
