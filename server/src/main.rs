@@ -1,5 +1,7 @@
 //! The `countersign` command.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod commands;
 mod listener;
 mod logs;
@@ -75,22 +77,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    give_large_blocks_back();
+    #[cfg(target_os = "linux")]
+    allocator::give_large_blocks_back();
     run().unwrap_or_else(|error| {
         eprintln!("error: {}", commands::in_words(&error));
         ExitCode::FAILURE
     })
-}
-
-/// Left alone, glibc keeps freed blocks of up to 32 MB for each thread, and a few large messages then fill a small machine.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "mallopt takes two numbers, and no other thread is running yet")]
-fn give_large_blocks_back() {
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
-    }
 }
 
 #[tokio::main]

@@ -53,12 +53,14 @@ impl Reader {
     }
 }
 
-/// The child gets no environment, as that holds keys and passwords.
+/// The child gets none of our environment, as that holds keys and passwords.
 fn start(program: &Path, format: Format, content_type: &str) -> Result<Child, String> {
     let format: &'static str = format.into();
     Command::new(program)
         .args(["read-document", format, "--", content_type])
         .env_clear()
+        // The allocator would otherwise reserve 1 GiB before the child can limit its memory.
+        .env("MIMALLOC_ARENA_RESERVE", "32M")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
