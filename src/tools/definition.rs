@@ -4,14 +4,14 @@ use std::{
     any::{Any, TypeId},
     collections::BTreeMap,
     fmt,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Reply, ServerTool, Slot, fields};
+use super::{Reply, ServerTool, Slot, ToolSpec, fields};
 use crate::{
     Address, Allowed, EmailId, FieldError, ItemKind,
     foreign::controls::Field,
@@ -209,6 +209,8 @@ pub struct Tool {
     /// The card's fields. A tool that cannot be edited has none.
     pub inputs: Vec<Input>,
     pub(crate) reader: Reader,
+    /// For mail and for tasks. Every model call needs them.
+    pub(super) specs: [OnceLock<Arc<ToolSpec>>; 2],
 }
 
 impl Tool {
@@ -217,7 +219,7 @@ impl Tool {
         let is_ours = definition.provider == Provider::Countersign;
         let inputs =
             if is_ours && definition.allowed.allow_edit { fields::inputs(&schema) } else { Vec::new() };
-        Arc::new(Self { definition, schema, inputs, reader })
+        Arc::new(Self { definition, schema, inputs, reader, specs: Default::default() })
     }
 
     pub fn of<T: Typed>() -> Arc<Self> {

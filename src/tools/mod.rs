@@ -16,6 +16,7 @@ mod search_email;
 mod search_history;
 mod search_knowledge;
 mod server_call;
+mod spec;
 mod unsubscribe;
 mod write_email;
 
@@ -36,6 +37,7 @@ pub use self::{
     search_history::SearchHistory,
     search_knowledge::SearchKnowledge,
     server_call::{ServerCall, ServerTool},
+    spec::ToolSpec,
     unsubscribe::Unsubscribe,
     write_email::{Reply, TextFormat},
 };

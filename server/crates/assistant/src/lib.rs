@@ -47,4 +47,4 @@ pub use profile::{Profile, WorkingHours};
 pub use prompted::{Prompted, spell_out};
 pub use quotes::Quoted;
 pub use state::{EmailState, EmailUpdate, Record};
-pub use tools::{SelfReport, ToolSpec, check_call};
+pub use tools::{SelfReport, check_call};

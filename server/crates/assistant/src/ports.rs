@@ -8,12 +8,12 @@ use chrono_tz::Tz;
 use countersign_core::{
     Classification, Email, EmailId, EmailKind, Priority, Span, Timestamp,
     memory::{LessonKind, Memory, Tokens},
-    tools::{ServerTool, Tools},
+    tools::{ServerTool, ToolSpec, Tools},
 };
 use countersign_graph::Message;
 use serde_json::Value;
 
-use crate::{Background, Notes, PartialDraft, Profile, Step, ToolSpec};
+use crate::{Background, Notes, PartialDraft, Profile, Step};
 
 pub trait Clock: Send + Sync {
     fn now(&self) -> Timestamp;
@@ -157,7 +157,7 @@ impl Chat {
 
 #[derive(Clone, Debug)]
 pub enum Output {
-    ToolCall(Vec<ToolSpec>),
+    ToolCall(Vec<Arc<ToolSpec>>),
     Json { name: &'static str, schema: Value },
 }
 

@@ -1,30 +1,23 @@
 //! The tools: how a model is told of them, and how its calls are read.
 
+use std::sync::Arc;
+
 use countersign_core::{
     Booking, FieldError, Proposal,
     memory::Memory,
     text,
     tools::{
         AnswerInvitation, CancelMeeting, Meeting, MoveMeeting, Offered, SearchHistory, SearchKnowledge, Tool,
-        Tools,
-        fields::{CONTROL, FIXED},
+        ToolSpec, Tools,
     },
 };
 use countersign_graph::ToolCall;
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::{Brief, Profile, clocks::span_in, meetings};
 
 /// It ends the run. It is no tool of the registry, as nobody reviews it.
 pub const DONE: &str = "Done";
-
-#[derive(Clone, Debug, Serialize)]
-pub struct ToolSpec {
-    pub name: String,
-    pub description: String,
-    pub parameters: Value,
-}
 
 /// What a call in a task says of itself, beside the tool's own arguments.
 pub struct SelfReport {
@@ -33,8 +26,6 @@ pub struct SelfReport {
 }
 
 impl SelfReport {
-    pub(crate) const FIELDS: [&str; 2] = ["reasoning", "confidence"];
-
     pub fn of(call: &ToolCall) -> Self {
         Self::read(&call.args)
     }
@@ -72,7 +63,7 @@ pub fn check_call(
     let tool = tools.get(&call.name).filter(|tool| is_offered(tool, is_task));
     let mut args = call.args.clone();
     if let Some(args) = args.as_object_mut().filter(|_| is_task) {
-        args.retain(|field, _| !SelfReport::FIELDS.contains(&field.as_str()));
+        args.retain(|field, _| !ToolSpec::SELF_REPORT.contains(&field.as_str()));
     }
     let proposal = Proposal::read(&tool.ok_or_else(|| Tools::no_such(&call.name))?, &args)?;
     if let Some(meeting) = proposal.get::<Meeting>() {
@@ -109,7 +100,7 @@ fn is_of_use(tool: &Tool, brief: Brief<'_>) -> bool {
 }
 
 /// The tools that a model may call here, and then `Done`.
-pub fn specs(brief: Brief<'_>) -> Vec<ToolSpec> {
+pub fn specs(brief: Brief<'_>) -> Vec<Arc<ToolSpec>> {
     let is_task = brief.is_task();
     let (description, name, property) = match is_task {
         true => {
@@ -123,38 +114,8 @@ pub fn specs(brief: Brief<'_>) -> Vec<ToolSpec> {
         ),
     };
     let parameters = json!({ "type": "object", "properties": { name: property }, "required": [name] });
-    let done = ToolSpec { name: DONE.to_owned(), description: description.to_owned(), parameters };
+    let done = ToolSpec::new(DONE, description, parameters);
     let offered =
         brief.tools.all().into_iter().filter(|tool| is_offered(tool, is_task) && is_of_use(tool, brief));
-    offered.map(|tool| spec(&tool, is_task)).chain([done]).collect()
-}
-
-/// Without the fields that only people or code fill in, and the keywords that only draw the card. In a task, each call also reports on itself.
-fn spec(tool: &Tool, is_task: bool) -> ToolSpec {
-    let mut properties: Map<String, Value> =
-        tool.schema["properties"].as_object().cloned().unwrap_or_default();
-    let mut required = tool.schema["required"].as_array().cloned().unwrap_or_default();
-    properties.retain(|_, property| property["x-for-people"].is_null() && property[FIXED].is_null());
-    if let Some((pinned, _)) = tool.on_a_server().and_then(|tool| tool.pinned.as_ref()) {
-        properties.shift_remove(pinned);
-        required.retain(|name| name != pinned);
-    }
-    for property in properties.values_mut().filter_map(Value::as_object_mut) {
-        let in_tasks = property.shift_remove("x-in-tasks").filter(|_| is_task);
-        property.extend(in_tasks.map(|description| ("description".to_owned(), description)));
-        property.retain(|keyword, _| !["title", CONTROL].contains(&keyword.as_str()));
-    }
-    if is_task {
-        let reports = [
-            json!({ "type": "string", "description": "Why this call, in one sentence" }),
-            json!({ "type": "number", "description": "From 0 to 1: how sure you are that it is what was meant" }),
-        ];
-        properties.extend(SelfReport::FIELDS.map(str::to_owned).into_iter().zip(reports));
-        required.extend(SelfReport::FIELDS.map(Value::from));
-    }
-    let mut parameters = json!({ "type": "object", "properties": properties, "required": required });
-    for shared in ["$defs", "definitions"].into_iter().filter(|shared| tool.schema[shared].is_object()) {
-        parameters[shared] = tool.schema[shared].clone();
-    }
-    ToolSpec { name: tool.name.clone(), description: tool.description.clone(), parameters }
+    offered.map(|tool| tool.spec(is_task)).chain([done]).collect()
 }

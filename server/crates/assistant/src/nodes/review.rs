@@ -4,7 +4,7 @@
 use async_trait::async_trait;
 use countersign_core::{
     Address, EmailId, Proposal,
-    tools::{Forward, Nature, Question, Reply},
+    tools::{Forward, Nature, Question, Reply, ToolSpec},
 };
 use countersign_graph::{Flow, Message, Node, Outcome, State};
 
@@ -78,7 +78,8 @@ impl Node<EmailAssistant> for InterruptHandler {
                     let mut calls = turn.iter_mut().flat_map(|turn| &mut turn.tool_calls);
                     if let Some(call) = calls.find(|call| edited && call.id == call_id) {
                         let said = std::mem::replace(&mut call.args, proposal.args());
-                        for field in SelfReport::FIELDS.into_iter().filter(|field| !said[field].is_null()) {
+                        for field in ToolSpec::SELF_REPORT.into_iter().filter(|field| !said[field].is_null())
+                        {
                             call.args[field] = said[field].clone();
                         }
                     }

@@ -290,7 +290,7 @@ fn size(chat: &Chat) -> usize {
             + message.tool_calls.iter().map(|call| call.args.to_string().len()).sum::<usize>()
     };
     let tools = match &chat.output {
-        Output::ToolCall(tools) => serde_json::to_vec(tools).map_or(0, |written| written.len()),
+        Output::ToolCall(tools) => tools.iter().map(|tool| tool.bytes + 1).sum(),
         Output::Json { .. } => 0,
     };
     let pictures = chat.pictures.len() * PICTURE_TOKENS * BYTES_PER_TOKEN;

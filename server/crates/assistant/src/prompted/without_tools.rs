@@ -1,15 +1,18 @@
 //! Asking for a tool call as JSON, from a model or a server that has no tools or ignores them.
 
+use std::sync::Arc;
+
+use countersign_core::tools::ToolSpec;
 use countersign_graph::{Message, Speaker, ToolCall};
 use serde_json::{Value, json};
 
-use crate::{Chat, Output, ToolSpec};
+use crate::{Chat, Output};
 
 pub const SCHEMA: &str = "tool_call";
 
 pub fn rewrite(chat: Chat) -> Chat {
     let Output::ToolCall(specs) = chat.output else { return chat };
-    let line = |spec: &ToolSpec| {
+    let line = |spec: &Arc<ToolSpec>| {
         format!("- {}: {} Arguments: {}\n", spec.name, spec.description, spec.parameters["properties"])
     };
     let list: String = specs.iter().map(line).collect();

@@ -38,7 +38,7 @@ pub(super) fn request(settings: &ModelSettings, chat: &Chat, dialect: Dialect) -
     match &chat.output {
         Output::ToolCall(tools) => {
             request["tools"] =
-                tools.iter().map(|tool| json!({ "type": "function", "function": tool })).collect();
+                tools.iter().map(|tool| json!({ "type": "function", "function": **tool })).collect();
             if !dialect.refuses_forced_tool {
                 request["tool_choice"] = "required".into();
             }

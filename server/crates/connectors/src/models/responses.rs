@@ -1,7 +1,7 @@
 //! OpenAI's Responses API. It is told to store nothing, so each request carries the earlier reasoning, encrypted.
 
 use countersign_assistant::{Chat, Output};
-use countersign_core::text;
+use countersign_core::{text, tools::ToolSpec};
 use countersign_graph::{Message, Speaker, ToolCall};
 use serde_json::{Value, json};
 
@@ -39,8 +39,8 @@ pub(super) fn request(settings: &ModelSettings, chat: &Chat, dialect: Dialect) -
     match &chat.output {
         Output::ToolCall(tools) => {
             // Left to itself it turns a schema strict, which makes every optional argument required.
-            let function = |tool: &countersign_assistant::ToolSpec| json!({ "type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false });
-            request["tools"] = tools.iter().map(function).collect();
+            let function = |tool: &ToolSpec| json!({ "type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false });
+            request["tools"] = tools.iter().map(|tool| function(tool)).collect();
             request["tool_choice"] = if dialect.refuses_forced_tool { "auto" } else { "required" }.into();
         }
         Output::Json { .. } if dialect.refuses_schema => {}

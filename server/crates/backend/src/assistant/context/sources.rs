@@ -8,7 +8,7 @@ use countersign_core::{
     knowledge::Passage,
     memory::{LessonKind, Recollection},
     text,
-    tools::{HoldTimes, Meeting, MoveMeeting, Tool},
+    tools::{HoldTimes, Meeting, MoveMeeting, Tool, ToolSpec},
 };
 use countersign_graph::{Speaker, ToolCall};
 use countersign_store::{AttachmentText, Outgoing, Snapshot, StoredEmail, ThreadDetail};
@@ -140,7 +140,7 @@ impl Scene<'_> {
         let called = |call: &ToolCall| {
             let tools = [Tool::of::<Meeting>(), Tool::of::<MoveMeeting>(), Tool::of::<HoldTimes>()];
             let mut args = call.args.clone();
-            args.as_object_mut()?.retain(|field, _| !["reasoning", "confidence"].contains(&field.as_str()));
+            args.as_object_mut()?.retain(|field, _| !ToolSpec::SELF_REPORT.contains(&field.as_str()));
             Proposal::read(tools.iter().find(|tool| tool.name == call.name)?, &args).ok()
         };
         let raised = self
