@@ -91,14 +91,16 @@ fn unsure(of_what: &str, confidence: f64) -> Flag {
     Flag::new(FlagKind::LowConfidence, text)
 }
 
+/// Stores an interrupt for each request, and returns them.
 pub async fn raise(
     change: &mut Change,
     at: &Cursor<EmailAssistant>,
     requests: Vec<Request>,
     profile: &Profile,
-) -> Result<()> {
+) -> Result<Vec<Interrupt>> {
+    let mut raised = Vec::new();
     if requests.is_empty() {
-        return Ok(());
+        return Ok(raised);
     }
     let (thread, state, mut is_seen) = (&change.detail.thread.clone(), &at.state, false);
     let raised_by = if change.detail.followed_up().is_some() { RaisedBy::FollowUp } else { RaisedBy::Graph };
@@ -194,9 +196,10 @@ pub async fn raise(
         }
         // Passing a breakpoint is not seeing how the thread ends.
         is_seen |= !proposal.is::<Breakpoint>();
+        raised.push(interrupt);
     }
     if is_seen {
         change.detail.thread.pause_id = Some(at.checkpoint.id);
     }
-    Ok(())
+    Ok(raised)
 }

@@ -158,17 +158,17 @@ impl Assistant {
             };
             change.tx.add_gap(mailbox.id, &gap).await?;
         }
-        if let Some((_, earlier)) = checkpoints.split_last() {
-            for checkpoint in earlier {
-                change.tx.add_checkpoint(run.thread_id, checkpoint, change.now).await?;
-            }
+        if !checkpoints.is_empty() {
             change.move_to(at).await?;
             note_processed_emails(&mut change, at).await?;
             if checkpoints.iter().any(is_triage) {
                 labels::follow_triage(&mut change, &at.state).await?;
             }
         }
-        pause::raise(&mut change, at, requests, &context.profile).await?;
+        let raised = pause::raise(&mut change, at, requests, &context.profile).await?;
+        for earlier in checkpoints.iter().filter(|one| one.id != at.checkpoint.id) {
+            change.tx.add_checkpoint(run.thread_id, earlier, &raised, change.now).await?;
+        }
         let stops =
             matches!(at.checkpoint.next, Next::Interrupt { .. } | Next::Breakpoint { .. } | Next::End);
         if stops {

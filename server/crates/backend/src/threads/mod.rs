@@ -258,7 +258,7 @@ impl Change {
             true => Progress::of(&head.state, thread.finished).answer.unwrap_or_default(),
             false => head.state.reasoning.clone(),
         };
-        Ok(self.tx.add_checkpoint(thread.id, &head.checkpoint, self.now).await?)
+        Ok(self.tx.add_checkpoint(thread.id, &head.checkpoint, &[], self.now).await?)
     }
 
     /// Notes who or what ended the thread.

@@ -92,7 +92,7 @@ impl Tx {
         c: &Checkpoint,
         now: Timestamp,
     ) -> Result<()> {
-        let sql = "UPDATE checkpoints SET changes = $3 WHERE thread_id = $1 AND id = $2";
+        let sql = "UPDATE checkpoints SET changes = $3, draft_id = NULL WHERE thread_id = $1 AND id = $2";
         self.execute(sql, params![thread, c.id, c.update.to_string()]).await?;
         let sql = "UPDATE runs SET state = 'queued', attempt = attempt + 1, due_at = $2 WHERE thread_id = $1 AND state = 'running'";
         self.execute(sql, params![thread, now]).await

@@ -131,4 +131,25 @@ async fn half_a_redraft_is_in_no_table_obeys_access_and_goes_with_its_thread(eng
     assert!(app.database.tables_holding("Quokkas").await.is_empty());
 }
 
-on_both_databases!(half_a_redraft_is_in_no_table_obeys_access_and_goes_with_its_thread);
+async fn each_draft_is_stored_once_and_the_model_and_the_history_still_get_it(engine: Engine) {
+    let app = TestApp::start(engine).await;
+    // Past the beginning that a row of the inbox shows.
+    let [first, second] = ["Wombats", "Numbats"].map(|word| format!("{} {word}", long_draft()));
+    let proposal = calls(&[reply(&first), ("Done", json!({"done": true}))]);
+    let thread = app.receive([Reply::triage("respond"), proposal]).await;
+    assert_eq!(app.database.tables_holding("Wombats").await, ["interrupts"]);
+
+    app.model.will_say([calls(&[reply(&second)])]);
+    app.go_on(&thread, response("Another animal")).await;
+    assert!(app.model.requests().pop().unwrap().to_string().contains("The end. Wombats"));
+    assert_eq!(app.database.tables_holding("Numbats").await, ["interrupts"]);
+    let history = app.get(&format!("/threads/{thread}/history")).await.to_string();
+    for draft in [first, second] {
+        assert!(history.contains(&format!(r#""content":{}"#, json!(draft))), "{history}");
+    }
+}
+
+on_both_databases!(
+    half_a_redraft_is_in_no_table_obeys_access_and_goes_with_its_thread,
+    each_draft_is_stored_once_and_the_model_and_the_history_still_get_it,
+);
