@@ -74,7 +74,7 @@ pub async fn restore(settings: &Settings, file: &Path, keep_access: bool) -> Res
     rows.check_integrity().await.with_context(unfit)?;
 
     let target = settings.store().await?;
-    let _only_server = target.become_only_server()?;
+    let _only_server = target.become_only_server().await?;
     let mut tx = target.write().await?;
     ensure!(
         !tx.is_in_use().await?,

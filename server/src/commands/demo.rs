@@ -105,7 +105,7 @@ pub async fn run(mut settings: Settings, reset: bool) -> Result<()> {
     if reset && settings.data_dir.join("countersign.db").exists() {
         // A running demo's data is left alone. Data that cannot be opened is what a reset is for.
         if let Ok(store) = settings.store().await {
-            drop(store.become_only_server()?);
+            drop(store.become_only_server().await?);
             store.close().await;
         }
         fs::remove_dir_all(&settings.data_dir)

@@ -263,9 +263,12 @@ async fn a_database_from_a_newer_version_is_refused(engine: Engine) {
 async fn a_second_server_is_refused_on_sqlite_and_hears_commits_on_postgres(engine: Engine) {
     let (database, first) = open(engine).await;
     let second = Store::open(&database.url).await.unwrap();
-    let _lock = first.become_only_server().unwrap();
+    let lock = first.become_only_server().await.unwrap();
     if engine == Engine::Sqlite {
-        assert!(matches!(second.become_only_server(), Err(StoreError::InUse(_))));
+        assert!(matches!(second.become_only_server().await, Err(StoreError::InUse(_))));
+        // The first try is made before the lock is let go, as happens just after a kill.
+        let (taken, ()) = tokio::join!(biased; second.become_only_server(), async { drop(lock) });
+        assert!(taken.unwrap().is_some());
     } else {
         let changes = second.changes();
         add_thread(&first, "", "").await;
@@ -332,7 +335,25 @@ async fn when_sqlite_ends_a_shared_commit_all_in_it_are_told_and_none_is_kept() 
     }
 }
 
+async fn the_latest_emails_of_each_thread_are_read_and_no_others(engine: Engine) {
+    let (_database, store) = open(engine).await;
+    let (long, short) = (add_thread(&store, "", "0").await, add_thread(&store, "", "only").await);
+    add_thread(&store, "", "elsewhere").await;
+    let mut tx = store.write().await.unwrap();
+    let first = tx.emails_of(long.id).await.unwrap().remove(0);
+    for body in ["1", "2", "3"] {
+        let email = Email { body: body.into(), ..Email::default() };
+        let later = StoredEmail { id: EmailId::generate(), email, ..first.clone() };
+        tx.add_email(&later, body, None, false).await.unwrap();
+    }
+    let found = tx.emails_in(&[long.id, short.id], 2).await.unwrap();
+    let mut bodies: Vec<String> = found.into_iter().map(|stored| stored.email.body).collect();
+    bodies.sort();
+    assert_eq!(bodies, ["2", "3", "only"]);
+}
+
 on_both_databases!(
+    the_latest_emails_of_each_thread_are_read_and_no_others,
     of_many_at_once_each_is_kept_or_dropped_by_itself_and_kept_when_answered,
     each_run_is_claimed_by_one_worker_and_urgent_ones_first,
     a_lease_that_ran_out_passes_on_and_fences_its_old_holder,

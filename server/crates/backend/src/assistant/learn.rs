@@ -16,11 +16,8 @@ use uuid::Uuid;
 
 use super::{Assistant, correction::account};
 use crate::{
-    Actor, Result,
-    threads::{
-        unless_erased,
-        wording::{self, borrowed::is_from_the_mail},
-    },
+    Result,
+    threads::wording::{self, borrowed::is_from_the_mail},
     timing::repeat,
 };
 
@@ -33,8 +30,10 @@ const RETRY: Duration = Duration::from_secs(600);
 
 const GIVE_UP: Duration = Duration::from_secs(86_400);
 
-/// How soon an approval is looked at again while its message is not known to be sent.
+/// How soon an approval is looked at again while a person has yet to settle its message.
 const UNSETTLED: Duration = Duration::from_secs(15);
+
+const STUDIED_TOGETHER: u32 = 50;
 
 /// No more are made while this many of a kind wait for a manager.
 const MOST_SUGGESTIONS: usize = 25;
@@ -143,6 +142,38 @@ fn is_teachable(email: &Email) -> bool {
     email.kind != EmailKind::Bounce && !email.unreadable
 }
 
+/// Makes a precedent of a decision that has one in it, and says whether that may have suggested a lesson.
+async fn study(tx: &mut Tx, detail: &ThreadDetail, id: InterruptId, now: Timestamp) -> Result<bool> {
+    let outgoing = detail.outgoing(id);
+    let is_unsettled = outgoing.is_some_and(|outgoing| !outgoing.is_settled());
+    tx.study_again(id, is_unsettled.then(|| now + UNSETTLED)).await?;
+    let decided = detail.interrupt(id).filter(|found| {
+        !detail.thread.is_task()
+            && found.raised_by == RaisedBy::Graph
+            && found.status == InterruptStatus::Decided
+            && outgoing.is_none_or(wording::was_sent)
+    });
+    if let Some(decided) = decided
+        && let Some(closing) = &decided.closing
+        // Clearing a backlog says nothing of any one email in it.
+        && !closing.in_bulk
+        && let Some(meaning @ (act, _)) = meaning(&wording::proposed(decided), closing)
+        && let Some(stored) = tx.email(decided.email_id).await?.filter(|stored| is_teachable(&stored.email))
+        // Leaving out the confirmation of an invite says nothing of triage.
+        && !(act == Act::Ignored && sent_for(detail, decided.email_id).next().is_some())
+    {
+        let approved = wording::approved(decided);
+        let reply = approved.as_ref().and_then(Proposal::get::<Reply>);
+        let sent = reply.map(|reply| text::cut(&reply.content, 1000).unwrap_or(&reply.content).to_owned());
+        let precedent = Precedent { sent, ..precedent(id.0, &stored, &closing.by, closing.at, meaning) };
+        let corrects_triage = act == Act::Ignored || (act == Act::Answered && decided.action == Notice::NAME);
+        let learn_at = account(detail.first_of(decided), decided).map(|_| now + LEARN_AFTER);
+        remember(tx, decided.mailbox_id, &precedent, corrects_triage, learn_at).await?;
+        return Ok(corrects_triage);
+    }
+    Ok(false)
+}
+
 impl Assistant {
     pub(crate) async fn keep_learning(&self) {
         // Two loops, so that a slow model does not hold up the precedents.
@@ -168,45 +199,31 @@ impl Assistant {
         Ok(())
     }
 
-    /// Says whether there was a decision to study.
+    /// Studies the decisions that are due, in one transaction, and says whether more may be waiting.
     async fn study_next(&self) -> Result<bool> {
-        let next = self.store.read().await?.next_to_study(self.clock.now()).await?;
-        let Some(id) = next else { return Ok(false) };
-        let locked = unless_erased(self.threads.change_at_interrupt(&Actor::server(), id).await)?;
-        let Some((mut change, _)) = locked else { return Ok(true) };
-        let (detail, tx) = (&change.detail, &mut change.tx);
-        let outgoing = detail.outgoing(id);
-        let is_unsettled = outgoing.is_some_and(|outgoing| !outgoing.is_settled());
-        tx.study_again(id, is_unsettled.then(|| change.now + UNSETTLED)).await?;
-        let decided = detail.interrupt(id).filter(|found| {
-            !detail.thread.is_task()
-                && found.raised_by == RaisedBy::Graph
-                && found.status == InterruptStatus::Decided
-                && outgoing.is_none_or(wording::was_sent)
-        });
-        if let Some(decided) = decided
-            && let Some(closing) = &decided.closing
-            // Clearing a backlog says nothing of any one email in it.
-            && !closing.in_bulk
-            && let Some(meaning @ (act, _)) = meaning(&wording::proposed(decided), closing)
-            && let Some(stored) = tx.email(decided.email_id).await?.filter(|stored| is_teachable(&stored.email))
-            // Leaving out the confirmation of an invite says nothing of triage.
-            && !(act == Act::Ignored && sent_for(detail, decided.email_id).next().is_some())
-        {
-            let approved = wording::approved(decided);
-            let reply = approved.as_ref().and_then(Proposal::get::<Reply>);
-            let sent =
-                reply.map(|reply| text::cut(&reply.content, 1000).unwrap_or(&reply.content).to_owned());
-            let precedent = Precedent { sent, ..precedent(id.0, &stored, &closing.by, closing.at, meaning) };
-            let corrects_triage =
-                act == Act::Ignored || (act == Act::Answered && decided.action == Notice::NAME);
-            let learn_at = account(detail.first_of(decided), decided).map(|_| change.now + LEARN_AFTER);
-            remember(tx, decided.mailbox_id, &precedent, corrects_triage, learn_at).await?;
-            if corrects_triage {
-                return Ok(change.tx.commit().await.map(|()| true)?);
-            }
+        let now = self.clock.now();
+        let due = self.store.read().await?.due_to_study(now, STUDIED_TOGETHER).await?;
+        if due.is_empty() {
+            return Ok(false);
         }
-        Ok(change.tx.commit_quietly().await.map(|()| true)?)
+        let (mut tx, mut studied, mut is_seen) = (self.store.write().await?, 0, false);
+        for &(thread, id) in &due {
+            // Waiting for a lock while holding another could deadlock.
+            let locked = if studied == 0 {
+                tx.lock_thread(thread).await?
+            } else {
+                tx.lock_thread_if_free(thread).await?
+            };
+            let Some(detail) = locked else { break };
+            is_seen |= study(&mut tx, &detail, id, now).await?;
+            studied += 1;
+        }
+        if is_seen {
+            tx.commit().await?
+        } else {
+            tx.commit_quietly().await?
+        }
+        Ok(studied < due.len() || due.len() == STUDIED_TOGETHER as usize)
     }
 
     /// Says whether there was a correction to learn from.

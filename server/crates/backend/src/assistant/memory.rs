@@ -34,22 +34,25 @@ const FROM_SENDER: u32 = 20;
 
 /// A mailbox's latest precedents, as they were last read. One never changes, so only new ones are read again.
 #[derive(Default)]
-pub(crate) struct Recent(Mutex<Arc<HashMap<Uuid, Arc<Past>>>>);
+pub(crate) struct Recent(Mutex<Arc<[Arc<Past>]>>);
 
 impl Recent {
     async fn read(&self, db: &mut Snapshot, mailbox: MailboxId) -> Result<Vec<Arc<Past>>> {
         let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (known, mut all, mut is_new) = (Arc::clone(&kept()), Vec::new(), false);
-        for id in db.precedent_ids(mailbox, RECENT).await? {
-            is_new |= !known.contains_key(&id);
+        let ids = db.precedent_ids(mailbox, RECENT).await?;
+        let last = Arc::clone(&kept());
+        if last.iter().map(|past| &past.precedent.id).eq(&ids) {
+            return Ok(last.to_vec());
+        }
+        let known: HashMap<Uuid, &Arc<Past>> = last.iter().map(|past| (past.precedent.id, past)).collect();
+        let mut all = Vec::new();
+        for id in ids {
             all.extend(match known.get(&id) {
-                Some(past) => Some(past.clone()),
+                Some(past) => Some(Arc::clone(past)),
                 None => db.precedent(id).await?.map(prepare),
             });
         }
-        if is_new || all.len() != known.len() {
-            *kept() = Arc::new(all.iter().map(|past| (past.precedent.id, past.clone())).collect());
-        }
+        *kept() = all.as_slice().into();
         Ok(all)
     }
 }

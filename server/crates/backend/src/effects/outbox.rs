@@ -85,33 +85,48 @@ impl Lanes {
 }
 
 impl Effects {
-    /// Takes the next row that is due. On the way, one that was left in `sending` becomes `unknown`, and one
-    /// that is out of date goes back to a person.
-    pub(crate) async fn claim_outgoing(&self) -> Result<Option<Claim>> {
-        loop {
-            let mut tx = self.store.write().await?;
-            let thread = tx.lock_thread_with_outgoing_due(self.clock.now(), &self.lanes.full()).await?;
-            let Some(thread) = thread else { return Ok(None) };
+    /// Takes up to `most` of the rows that are due, in one transaction. On the way, one that was left in `sending`
+    /// becomes `unknown`, and one that is out of date goes back to a person.
+    pub(crate) async fn claim_outgoing(&self, most: usize) -> Result<Vec<Claim>> {
+        let (mut claims, mut tx) = (Vec::new(), self.store.write().await?);
+        while claims.len() < most
+            && let Some(thread) =
+                tx.lock_thread_with_outgoing_due(self.clock.now(), &self.lanes.full()).await?
+        {
             let mut change = self.threads.change_in(tx, thread).await?;
-            let due = change.detail.outbox.iter().find(|outgoing| {
-                let waits = outgoing.waits_for.is_some() || outgoing.follows.is_some();
-                outgoing.is_under_way() && !waits && outgoing.due_at <= change.now
-            });
-            let Some(mut outgoing) = due.cloned() else { continue };
-            if outgoing.state == OutboxState::Sending {
-                let why = "Countersign stopped while it was handing the message over.";
-                let event = conclude(&mut outgoing, &Err(SendError::Unknown(why.to_owned())), change.now);
-                record(change, &mut outgoing, event).await?;
+            if !self.claim_the_due(&mut change, &mut claims).await? {
+                tx = change.tx;
                 continue;
             }
-            if self.threads.take_back_if_outdated(&mut change, &outgoing).await? {
-                change.commit().await?;
-                continue;
+            change.commit().await?;
+            if !claims.is_empty() {
+                return Ok(claims);
             }
-            let mut claim = self.claim(&change, outgoing);
-            record(change, &mut claim.row, None).await?;
-            return Ok(Some(claim));
+            tx = self.store.write().await?;
         }
+        if !claims.is_empty() {
+            tx.commit_quietly().await?;
+        }
+        Ok(claims)
+    }
+
+    /// Deals with a thread's row that is due, and says whether pages would show a difference.
+    async fn claim_the_due(&self, change: &mut Change, claims: &mut Vec<Claim>) -> Result<bool> {
+        let due = change.detail.outbox.iter().find(|outgoing| {
+            let waits = outgoing.waits_for.is_some() || outgoing.follows.is_some();
+            outgoing.is_under_way() && !waits && outgoing.due_at <= change.now
+        });
+        let Some(mut outgoing) = due.cloned() else { return Ok(false) };
+        if outgoing.state == OutboxState::Sending {
+            let why = "Countersign stopped while it was handing the message over.";
+            let event = conclude(&mut outgoing, &Err(SendError::Unknown(why.to_owned())), change.now);
+            return save(change, &mut outgoing, event).await;
+        }
+        if self.threads.take_back_if_outdated(change, &outgoing).await? {
+            return Ok(true);
+        }
+        let claim = claims.push_mut(self.claim(change, outgoing));
+        save(change, &mut claim.row, None).await
     }
 
     /// Claims a row that an approval has just made, if it has no hold to wait out and no other row is waiting.
@@ -275,15 +290,22 @@ fn still_claimed(change: &Change, claim: &Outgoing) -> Option<Outgoing> {
     (row.claimed && row.attempt == claim.attempt).then(|| row.clone())
 }
 
-/// Saves the row. If pages would show no difference, as after most claims, it skips the full commit of
-/// the thread.
-async fn record(mut change: Change, outgoing: &mut Outgoing, event: Option<Event>) -> Result<()> {
+/// Saves the row, and says whether pages would show a difference. After most claims they would not.
+async fn save(change: &mut Change, outgoing: &mut Outgoing, event: Option<Event>) -> Result<bool> {
     let is_being_sent =
         |row: &Outgoing| wording::delivery_kind(row) == ItemKind::Sending && row.error.is_none();
     let is_unseen =
         is_being_sent(outgoing) && change.detail.outgoing(outgoing.interrupt_id).is_some_and(is_being_sent);
     change.save_outgoing(outgoing, Some(&Actor::server()).zip(event)).await?;
-    if is_unseen { Ok(change.tx.commit_quietly().await?) } else { change.commit().await.map(drop) }
+    Ok(!is_unseen)
+}
+
+/// Saves the row and commits. If pages would show no difference, it skips the full commit of the thread.
+async fn record(mut change: Change, outgoing: &mut Outgoing, event: Option<Event>) -> Result<()> {
+    match save(&mut change, outgoing, event).await? {
+        true => change.commit().await.map(drop),
+        false => Ok(change.tx.commit_quietly().await?),
+    }
 }
 
 fn conclude(outgoing: &mut Outgoing, outcome: &Outcome, now: Timestamp) -> Option<Event> {

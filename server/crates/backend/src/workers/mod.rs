@@ -82,7 +82,8 @@ impl Workers {
     /// Call this before working, and keep what it returns. On SQLite it shuts out other servers,
     /// and so can take back at once every lease that a dead one left.
     pub async fn take_over(&self) -> Result<Option<ServerLock>> {
-        let lock = self.store.become_only_server().map_err(|error| Problem::conflict(error.to_string()))?;
+        let lock =
+            self.store.become_only_server().await.map_err(|error| Problem::conflict(error.to_string()))?;
         if lock.is_some() {
             let mut tx = self.store.write().await?;
             tx.expire_leases().await?;
@@ -253,20 +254,14 @@ impl Workers {
         Ok(due.map_or(POLL, |due| due.since(self.clock.now())))
     }
 
-    /// Runs are claimed in one transaction. Each message takes its own, and those share a commit.
+    /// Claims them in one transaction.
     async fn claim(&self, queue: JobQueue, most: usize) -> Result<Vec<Job>> {
-        if queue != JobQueue::Outbox {
-            let runs = self.assistant.claim_runs(queue == JobQueue::UrgentRuns, most as u32).await?;
-            return Ok(runs.into_iter().map(Job::Run).collect());
+        if queue == JobQueue::Outbox {
+            let claims = self.effects.claim_outgoing(most).await?;
+            return Ok(claims.into_iter().map(|claim| Job::Send(Box::new(claim))).collect());
         }
-        let (mut jobs, mut failure) = (Vec::new(), None);
-        for claimed in join_all((0..most).map(|_| self.effects.claim_outgoing())).await {
-            match claimed {
-                Ok(claim) => jobs.extend(claim.map(|claim| Job::Send(Box::new(claim)))),
-                Err(problem) => failure = Some(problem),
-            }
-        }
-        failure.filter(|_| jobs.is_empty()).map_or(Ok(jobs), Err)
+        let runs = self.assistant.claim_runs(queue == JobQueue::UrgentRuns, most as u32).await?;
+        Ok(runs.into_iter().map(Job::Run).collect())
     }
 
     async fn perform(&self, job: &Job) -> Result<()> {

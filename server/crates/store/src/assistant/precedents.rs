@@ -1,6 +1,6 @@
 //! Past decisions, and the two queues that lead from a decision to a precedent and on to a lesson.
 
-use countersign_core::{InterruptId, MailboxId, Timestamp, memory::Precedent};
+use countersign_core::{InterruptId, MailboxId, ThreadId, Timestamp, memory::Precedent};
 use uuid::Uuid;
 
 use crate::{List, Result, Snapshot, Tx, json, params};
@@ -40,9 +40,11 @@ impl Snapshot {
         self.first(sql, params![id], |row| row.json("precedent")).await
     }
 
-    pub async fn next_to_study(&mut self, now: Timestamp) -> Result<Option<InterruptId>> {
-        let sql = "SELECT id FROM interrupts WHERE study_at <= $1 ORDER BY study_at, id LIMIT 1";
-        self.first(sql, params![now], |row| row.get("id")).await
+    /// Oldest first, and without the approvals that are still being carried out.
+    pub async fn due_to_study(&mut self, now: Timestamp, limit: u32) -> Result<Vec<(ThreadId, InterruptId)>> {
+        let is_over = "NOT EXISTS (SELECT 1 FROM outbox o WHERE o.interrupt_id = i.id AND o.state IN ('held', 'queued', 'sending'))";
+        let list = List::new("i.thread_id, i.id", "interrupts i", is_over).and("i.study_at <= ?", Some(now));
+        list.top(self, "i.study_at, i.id", limit, |row| Ok((row.get("thread_id")?, row.get("id")?))).await
     }
 
     pub async fn next_to_learn(&mut self, now: Timestamp) -> Result<Option<Precedent>> {

@@ -39,6 +39,10 @@ fn migrator(files: impl IntoIterator<Item = (i64, &'static str, &'static str)>) 
 /// The wait for the first connection to PostgreSQL.
 const CONNECTING: Duration = Duration::from_secs(30);
 
+/// A killed server's lock can outlive it for a moment, as when a child that it was starting still has the file open.
+const LOCK_TRIES: u32 = 40;
+const LOCK_RETRY: Duration = Duration::from_millis(50);
+
 #[derive(Clone)]
 pub struct Store {
     pools: Pools,
@@ -216,14 +220,17 @@ impl Store {
     }
 
     /// On SQLite, becomes the file's one server. On PostgreSQL there may be others, so `None`.
-    pub fn become_only_server(&self) -> Result<Option<ServerLock>> {
+    pub async fn become_only_server(&self) -> Result<Option<ServerLock>> {
         let Pools::Sqlite { file, .. } = &self.pools else { return Ok(None) };
         let lock = private_file(&beside(file, "server"))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Some(ServerLock { _file: lock })),
-            Err(TryLockError::WouldBlock) => Err(StoreError::InUse(file.display().to_string())),
-            Err(TryLockError::Error(error)) => Err(file_error(file, error)),
+        for _ in 0..LOCK_TRIES {
+            match lock.try_lock() {
+                Ok(()) => return Ok(Some(ServerLock { _file: lock })),
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_RETRY).await,
+                Err(TryLockError::Error(error)) => return Err(file_error(file, error)),
+            }
         }
+        Err(StoreError::InUse(file.display().to_string()))
     }
 
     /// The mailbox of this name, made if it is new.

@@ -66,18 +66,20 @@ impl Snapshot {
         list.every(self, "thread_id", |row| row.get("thread_id")).await
     }
 
-    /// The latest emails of each of these threads, newest first and perhaps cut.
+    /// The latest emails of each of these threads, in no order and perhaps cut.
     pub async fn emails_in(&mut self, threads: &[ThreadId], of_each: u32) -> Result<Vec<StoredEmail>> {
-        let numbered = "id, row_number() OVER (PARTITION BY thread_id ORDER BY id DESC) AS nth";
-        let numbered = List::new(numbered, "emails", "TRUE").among("thread_id", threads);
-        // The `+ 0` keeps PostgreSQL from reading every email in the order of an index.
-        let around = |numbered: &str| {
+        let ids = "SELECT id FROM emails WHERE thread_id = wanted ORDER BY id";
+        // It is worked out once for each thread, and starts a range of the index.
+        let earliest = format!("coalesce(({ids} DESC LIMIT 1 OFFSET {}), ({ids} LIMIT 1))", of_each - 1);
+        let around = |threads: &str| {
             format!(
-                "SELECT {BEGINNINGS} FROM emails WHERE id IN (SELECT id FROM ({numbered}) n WHERE nth <= {of_each})
-                 ORDER BY received_at + 0 DESC, id DESC"
+                "SELECT {BEGINNINGS} FROM ({threads}) t CROSS JOIN emails WHERE thread_id = wanted AND id >= {earliest}"
             )
         };
-        numbered.inside(self, around, beginning).await
+        List::new("id AS wanted", "threads", "TRUE")
+            .among("id", threads)
+            .inside(self, around, beginning)
+            .await
     }
 
     /// `address` is in lower case. Threads are counted up to 1,000.

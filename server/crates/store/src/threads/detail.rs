@@ -10,7 +10,9 @@ use uuid::Uuid;
 
 use crate::{
     Closing, Interrupt, InterruptStatus, List, Outgoing, RaisedBy, Result, Run, Snapshot, StoredEmail,
-    Thread, Tx, engine::sql::LOCK, params,
+    Thread, Tx,
+    engine::sql::{LOCK, LOCK_OR_SKIP},
+    params,
 };
 
 /// A thread with its interrupts, outbox rows and run, as of one moment.
@@ -201,7 +203,16 @@ impl Snapshot {
 impl Tx {
     /// Waits for every other transaction on this thread, then reads what they left.
     pub async fn lock_thread(&mut self, id: ThreadId) -> Result<Option<ThreadDetail>> {
-        let lock = self.on_postgres(LOCK);
+        self.lock_thread_with(LOCK, id).await
+    }
+
+    /// `None` if another transaction has it, too.
+    pub async fn lock_thread_if_free(&mut self, id: ThreadId) -> Result<Option<ThreadDetail>> {
+        self.lock_thread_with(LOCK_OR_SKIP, id).await
+    }
+
+    async fn lock_thread_with(&mut self, lock: &'static str, id: ThreadId) -> Result<Option<ThreadDetail>> {
+        let lock = self.on_postgres(lock);
         let detail = self.load_detail(id, lock).await?;
         self.about.extend(detail.as_ref().map(|detail| detail.thread.mailbox_id));
         Ok(detail)

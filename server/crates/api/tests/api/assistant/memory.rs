@@ -308,7 +308,29 @@ async fn decisions_are_exported_as_cases_that_are_not_shown_their_own_answer(eng
     assert_eq!((app.get("/audit").await["total"].clone(), app.smtp.received().len()), (events, 1));
 }
 
+async fn many_decisions_are_studied_and_an_approval_only_once_it_has_gone(engine: Engine) {
+    let app = TestApp::start(engine).await;
+    let (_, [held]) = app.paused_on([reply("Yes")]).await;
+    let mut ignored = Vec::new();
+    // More than are studied together.
+    for _ in 0..51 {
+        ignored.extend(app.paused_on([reply("No")]).await.1);
+    }
+    assert_eq!(app.decide(&held, accept()).await.0, 200);
+    for id in &ignored {
+        assert_eq!(app.decide(id, ignore()).await.0, 200);
+    }
+    let precedents = async || {
+        app.backend.assistant.learn_until_idle().await.unwrap();
+        app.database.number("SELECT count(*) FROM precedents").await
+    };
+    assert_eq!(precedents().await, 51);
+    app.work_after(UNDO).await;
+    assert_eq!(precedents().await, 52);
+}
+
 on_both_databases!(
+    many_decisions_are_studied_and_an_approval_only_once_it_has_gone,
     an_edit_yields_a_suggestion_that_counts_only_while_it_is_approved,
     a_failure_to_learn_touches_no_send_and_an_outage_is_waited_out,
     an_ignore_and_a_rescue_teach_triage_but_got_it_and_an_undo_do_not,
