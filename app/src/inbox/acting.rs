@@ -1,14 +1,20 @@
 //! Sending what a button asked to the server. Where it can, the page moves on without waiting.
 
+use std::pin::pin;
+
 use countersign_core::{
     Action, Confirmed, DraftOf, Fields, FlagKind, InboxRoute, Submission, ThreadId, View,
     screen::{Card, Item, RefusedForm, Row},
 };
+use futures_util::future::select;
 use leptos::{prelude::*, task::spawn_local};
 use uuid::Uuid;
 
 use super::{Inbox, Link};
 use crate::{api, browser};
+
+/// The most milliseconds that a decision waits for the next item to be painted.
+const PAINTING: i32 = 50;
 
 /// What this person has asked the server to do.
 #[derive(Clone, Copy, Default)]
@@ -65,6 +71,10 @@ impl Inbox {
             }
         }
         spawn_local(async move {
+            if departure.is_some() {
+                // The request and its answer would hold up the paint of the next item.
+                select(pin!(browser::next_paint()), pin!(api::pause(PAINTING))).await;
+            }
             let answer = self.ask(api::act(here.clone(), submission.clone())).await;
             let must_undo =
                 self.actions.to_undo.write_value().extract_if(.., |one| *one == target).count() > 0;
