@@ -1,13 +1,19 @@
 //! The memory allocator.
 
+use std::ffi::c_long;
+
 use mimalloc::{MiMalloc, option_set, sys};
 
 #[global_allocator]
 static ALLOCATOR: MiMalloc = MiMalloc;
 
-/// Blocks of over 1 MiB then go back to the system as soon as they are freed, so that a few large messages cannot fill a
-/// small machine.
-pub fn give_large_blocks_back() {
-    // In KiB.
-    option_set(sys::mi_option_arena_max_object_size, 1024);
+/// A larger block is returned to the system as soon as it is freed.
+const LARGEST_KEPT_KIB: c_long = 1024;
+/// How long free pages are kept. The default of a second takes 15 MiB more under load, and is no faster.
+const KEPT_FOR_MILLISECONDS: c_long = 10;
+
+/// Keeps a burst of mail, or a few large messages, from filling a small machine.
+pub fn give_memory_back_soon() {
+    option_set(sys::mi_option_arena_max_object_size, LARGEST_KEPT_KIB);
+    option_set(sys::mi_option_purge_delay, KEPT_FOR_MILLISECONDS);
 }

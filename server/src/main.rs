@@ -78,7 +78,7 @@ enum Command {
 
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
-    allocator::give_large_blocks_back();
+    allocator::give_memory_back_soon();
     run().unwrap_or_else(|error| {
         eprintln!("error: {}", commands::in_words(&error));
         ExitCode::FAILURE
