@@ -3,12 +3,12 @@
 
 use std::cell::Cell;
 
-use countersign_core::{MailboxId, Timestamp};
+use countersign_core::{AccountId, InboxRoute, MailboxId, ThreadId, Timestamp, View};
 use countersign_testkit::{Database, Engine};
 use rusqlite::{Statement, StatementStatus};
 use uuid::Uuid;
 
-use crate::{Paging, Store, Tx, params};
+use crate::{AuditFilter, Paging, Store, Tx, params};
 
 thread_local! {
     static STEPS: Cell<i32> = const { Cell::new(0) };
@@ -61,6 +61,48 @@ async fn claiming_a_message_does_not_read_the_backlog_of_a_busy_mailbox() {
         assert_eq!(tx.next_outgoing_due(&[]).await.unwrap(), Some(Timestamp(1)));
         assert_eq!(tx.next_outgoing_due(&[busy]).await.unwrap(), None);
         assert_eq!(tx.lock_thread_with_outgoing_due(Timestamp(5000), &[busy]).await.unwrap(), None);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_senders_past_decisions_are_found_without_reading_the_others() {
+    let fill = "INSERT INTO precedents (id, mailbox_id, thread_id, sender, at, label, precedent)
+                SELECT randomblob(16), zeroblob(16), randomblob(16), 'other@example.org', n, 'ignore', '' FROM numbers";
+    assert_flat(fill, async |tx| {
+        assert_eq!(tx.precedents(MailboxId(Uuid::nil()), Some("new@example.org"), 20).await.unwrap(), []);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn looking_for_a_reminder_does_not_read_the_finished_threads() {
+    let fill = "INSERT INTO threads (id, mailbox_id, graph, status, head_id, finished, reasoning, sender, subject, preview,
+                                     created_at, email_id, turn_id, turn_at)
+                SELECT randomblob(16), zeroblob(16), '', 'idle', x'', TRUE, '', '', '', '', n, x'', x'', n FROM numbers";
+    assert_flat(fill, async |tx| assert_eq!(tx.next_to_follow_up(Timestamp(5000)).await.unwrap(), None))
+        .await;
+}
+
+#[tokio::test]
+async fn a_search_that_finds_nothing_does_not_read_its_view() {
+    let fill = "INSERT INTO inbox (thread_id, mailbox_id, view_name, sort_key, kind, gist, since, flags, stamp)
+                SELECT randomblob(16), zeroblob(16), 'done', randomblob(16), 'closed', '', n, '[]', zeroblob(16) FROM numbers";
+    assert_flat(fill, async |tx| {
+        let route = InboxRoute { search: "zyzzyva".to_owned(), ..InboxRoute::of(View::Done, None) };
+        assert_eq!(tx.listings(&route, AccountId(Uuid::nil()), 50).await.unwrap().0, []);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_threads_events_are_found_without_reading_the_rest_of_its_mailbox() {
+    let fill = "INSERT INTO audit_events (id, mailbox_id, thread_id, actor, event, at)
+                SELECT randomblob(16), zeroblob(16), randomblob(16), 'Bo', 'accept', n FROM numbers";
+    assert_flat(fill, async |tx| {
+        let (mailbox, thread) = (Some(MailboxId(Uuid::nil())), Some(ThreadId(Uuid::nil())));
+        let filter = AuditFilter { mailbox, thread, ..AuditFilter::default() };
+        assert_eq!(tx.audit_count(&filter).await.unwrap(), 0);
     })
     .await;
 }
