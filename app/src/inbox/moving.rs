@@ -259,7 +259,7 @@ impl Inbox {
         self.refresh_if_asked();
     }
 
-    /// Disables the decision buttons until [`ARMING`] milliseconds after the next paint, however late that comes.
+    /// Disables the decision buttons until [`ARMING`] milliseconds after the next paint.
     pub(super) fn arm(self) {
         self.moves.arming.update(|timers| *timers += 1);
         // Leptos would cancel a timer of its own along with the component whose button led here.

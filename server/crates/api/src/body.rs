@@ -7,7 +7,7 @@ use std::{
 };
 
 use axum::{
-    body::{Body, BodyDataStream, HttpBody},
+    body::{Body, BodyDataStream},
     extract::{FromRequest, Request},
     http::{HeaderMap, header},
 };
@@ -95,10 +95,11 @@ pub async fn read_body(
 /// Middleware by which whatever a handler leaves of a body is read and thrown away, for a while. Many clients send all
 /// of it before they read a refusal, and would otherwise see a reset connection in place of the reason.
 pub(crate) async fn drain_when_dropped(request: Request) -> Request {
-    if request.body().is_end_stream() {
+    let headers = request.headers();
+    if declared_length(headers).unwrap_or(0) == 0 && !headers.contains_key(header::TRANSFER_ENCODING) {
         return request;
     }
-    let is_coming = !request.headers().contains_key(header::EXPECT);
+    let is_coming = !headers.contains_key(header::EXPECT);
     request.map(|body| Body::from_stream(Draining { rest: body.into_data_stream(), is_coming }))
 }
 

@@ -60,7 +60,7 @@ fn start(program: &Path, format: Format, content_type: &str) -> Result<Child, St
         .args(["read-document", format, "--", content_type])
         .env_clear()
         // The allocator would otherwise reserve 1 GiB before the child can limit its memory.
-        .env("MIMALLOC_ARENA_RESERVE", "32M")
+        .env("MIMALLOC_ARENA_RESERVE", "0")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
