@@ -21,7 +21,7 @@ use super::{Attempt, Effect, Effects, Halt, Performed, Retry, agent_answer::Answ
 use crate::{
     Actor, Result,
     paused_queues::{self, Admission},
-    threads::{Change, wording},
+    threads::{Change, commit_and_hand_over, wording},
     timing::{AHEAD, LEASE, MOST_SENDS, backoff},
 };
 
@@ -85,29 +85,36 @@ impl Lanes {
 }
 
 impl Effects {
-    /// Takes up to `most` of the rows that are due, in one transaction. On the way, one that was left in `sending`
-    /// becomes `unknown`, and one that is out of date goes back to a person.
+    /// Takes up to `most` of the rows that are due, in one transaction, and none only if none is left. On the way, one that
+    /// was left in `sending` becomes `unknown`, and one that is out of date goes back to a person.
     pub(crate) async fn claim_outgoing(&self, most: usize) -> Result<Vec<Claim>> {
-        let (mut claims, mut tx) = (Vec::new(), self.store.write().await?);
-        while claims.len() < most
+        let mut claims = Vec::new();
+        while claims.is_empty() && self.claim_a_batch(most, &mut claims).await? {}
+        Ok(claims)
+    }
+
+    /// Says whether any row was due.
+    async fn claim_a_batch(&self, most: usize, claims: &mut Vec<Claim>) -> Result<bool> {
+        let (mut tx, mut after_commit) = (self.store.write().await?, Vec::new());
+        let (mut threads, mut is_seen) = (0, false);
+        while threads < most
             && let Some(thread) =
                 tx.lock_thread_with_outgoing_due(self.clock.now(), &self.lanes.full()).await?
         {
             let mut change = self.threads.change_in(tx, thread).await?;
-            if !self.claim_the_due(&mut change, &mut claims).await? {
-                tx = change.tx;
-                continue;
+            if self.claim_the_due(&mut change, claims).await? {
+                change.derive().await?;
+                is_seen = true;
             }
-            change.commit().await?;
-            if !claims.is_empty() {
-                return Ok(claims);
-            }
-            tx = self.store.write().await?;
+            after_commit.append(&mut change.after_commit);
+            (tx, threads) = (change.tx, threads + 1);
         }
-        if !claims.is_empty() {
+        if is_seen {
+            commit_and_hand_over(tx, after_commit).await?;
+        } else if threads > 0 {
             tx.commit_quietly().await?;
         }
-        Ok(claims)
+        Ok(threads > 0)
     }
 
     /// Deals with a thread's row that is due, and says whether pages would show a difference.

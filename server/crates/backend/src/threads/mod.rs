@@ -64,9 +64,11 @@ pub struct Change {
     /// Who made it by hand, and so waits for any run that follows.
     by: Option<AccountId>,
     runs: (Arc<Handover<Run>>, usize),
-    /// Each hands a job that this transaction has claimed to the workers.
-    pub(crate) after_commit: Vec<Box<dyn FnOnce() + Send + Sync>>,
+    pub(crate) after_commit: Vec<AfterCommit>,
 }
+
+/// Hands a job that a transaction has claimed to the workers.
+pub(crate) type AfterCommit = Box<dyn FnOnce() + Send + Sync>;
 
 /// Turns "not found" into `None`, for something that may have been erased since it was listed.
 pub fn unless_erased<T>(found: Result<T>) -> Result<Option<T>> {
@@ -282,35 +284,30 @@ impl Change {
         Ok(self.tx.audit(&event).await?)
     }
 
-    /// Works out what follows from the thread as it now stands, and commits that too: a run if the
-    /// graph can go on, the status, the rows in the inbox, where its mail belongs and the events for webhooks and phones.
-    /// No use case has to queue a run, so none can strand a thread by forgetting to.
-    pub fn commit(self) -> impl Future<Output = Result<ThreadDetail>> {
+    /// Commits the change with all that follows from it.
+    pub fn commit(mut self) -> impl Future<Output = Result<ThreadDetail>> {
         // Every use case awaits this. Unboxed, it would make each of their futures tens of kilobytes.
-        Box::pin(self.derive_and_commit())
+        Box::pin(async move {
+            self.derive().await?;
+            commit_and_hand_over(self.tx, self.after_commit).await?;
+            Ok(self.detail)
+        })
     }
 
-    async fn derive_and_commit(self) -> Result<ThreadDetail> {
-        let Self {
-            before,
-            placement,
-            mut tx,
-            detail: ThreadDetail { thread, .. },
-            now,
-            demand,
-            by,
-            runs: (runs, most_new_mail),
-            mut after_commit,
-        } = self;
-        let reread = tx.thread_detail(thread.id).await?.ok_or_else(|| Problem::not_found("thread"))?;
-        let mut detail = ThreadDetail { thread, ..reread };
+    /// Works out what follows from the thread as it now stands, and saves that: a run if the graph can go on, the status,
+    /// the rows in the inbox, where its mail belongs and the events for webhooks and phones. No use case has to queue a
+    /// run, so none can strand a thread by forgetting to. Call it once, and only where several threads share a commit.
+    pub(crate) async fn derive(&mut self) -> Result<()> {
+        self.reread().await?;
+        let Self { before, tx, detail, after_commit, runs: (runs, most_new_mail), .. } = self;
+        let (now, by, placement) = (self.now, self.by, self.placement);
 
         let has_work = !detail.thread.finished || detail.newest_unprocessed.is_some();
         if has_work && !detail.holds_the_graph() && detail.run.is_none() {
             let is_new_mail = !detail.thread.is_task()
                 && (detail.thread.classification.is_none() || detail.thread.finished);
             let is_urgent = by.is_some() || !is_new_mail;
-            let room = if is_urgent { runs.reserve_urgently() } else { runs.reserve(most_new_mail) };
+            let room = if is_urgent { runs.reserve_urgently() } else { runs.reserve(*most_new_mail) };
             let run =
                 tx.queue_run(&detail.thread, is_urgent, now, room.as_ref().map(|_| now + LEASE)).await?;
             detail.run = Some(run.clone());
@@ -318,32 +315,35 @@ impl Change {
                 after_commit.push(Box::new(move || room.hand_over(run)));
             }
         }
-        if !listing::can_snooze(&detail) {
+        if !listing::can_snooze(detail) {
             detail.thread.snoozed_until = None;
         }
-        detail.thread.status = listing::status(&detail);
+        detail.thread.status = listing::status(detail);
         if detail.thread.is_remote() {
-            deployment::note_change(&mut tx, &mut detail).await?;
+            deployment::note_change(tx, detail).await?;
         }
         tx.save_thread(&detail.thread).await?;
-        requests::note_change(&mut tx, &detail, now).await?;
-        ordered_run::note_change(&mut tx, &detail, now).await?;
-        tx.replace_listings(&detail.thread, &listing::listings(&detail, now)).await?;
-        if let Some(wanted) = listing::placement(&detail).filter(|wanted| Some(*wanted) != placement) {
+        requests::note_change(tx, detail, now).await?;
+        ordered_run::note_change(tx, detail, now).await?;
+        tx.replace_listings(&detail.thread, &listing::listings(detail, now)).await?;
+        if let Some(wanted) = listing::placement(detail).filter(|wanted| Some(*wanted) != placement) {
             tx.want_placement(&detail.thread, wanted).await?;
         }
-        before.queue_events(&mut tx, &detail, now).await?;
-        demand.queue_pushes(&mut tx, &detail, by, now).await?;
-        if after_commit.is_empty() {
-            return Ok(tx.commit().await.map(|()| detail)?);
-        }
-        // In a task of its own, or a caller that is dropped would leave its jobs claimed and idle until their leases end.
-        let commit = tokio::spawn(async move {
-            tx.commit().await.map(|()| after_commit.into_iter().for_each(|hand_over| hand_over()))
-        });
-        commit.await.map_err(fault)??;
-        Ok(detail)
+        before.queue_events(tx, detail, now).await?;
+        self.demand.queue_pushes(tx, detail, by, now).await
     }
+}
+
+/// Commits, and then gives the workers the jobs that the transaction has claimed.
+pub(crate) async fn commit_and_hand_over(tx: Tx, jobs: Vec<AfterCommit>) -> Result<()> {
+    if jobs.is_empty() {
+        return Ok(tx.commit().await?);
+    }
+    // In a task of its own, or a caller that is dropped would leave its jobs claimed and idle until their leases end.
+    let commit = tokio::spawn(async move {
+        tx.commit().await.map(|()| jobs.into_iter().for_each(|hand_over| hand_over()))
+    });
+    Ok(commit.await.map_err(fault)??)
 }
 
 /// The state at one checkpoint of a thread's history.
