@@ -15,4 +15,4 @@ INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
     ('threads', 'threads_by_status', '1000000 250000 1'),
     ('served_threads', 'served_threads_by_status', '1000000 250000 1 1'),
     ('audit_events', 'audit_log_by_mailbox', '1000000 250000 1'),
-    ('audit_events', 'audit_log_by_event', '1000000 50000 1');
+    ('audit_events', 'audit_log_by_event', '1000000 5000 1');
