@@ -145,6 +145,7 @@ test.describe("without waiting for the server", () => {
     await run("working day");
     await expect(field(page, "Search")).toHaveValue("working day");
     await page.goBack();
+    await expect(field(page, "Search")).toHaveValue("");
     await run("newest");
     await expect(rows(page)).toContainText(["Three", "Two", "One"]);
     await armed(page);
