@@ -16,4 +16,6 @@ const KEPT_FOR_MILLISECONDS: c_long = 10;
 pub fn give_memory_back_soon() {
     option_set(sys::mi_option_arena_max_object_size, LARGEST_KEPT_KIB);
     option_set(sys::mi_option_purge_delay, KEPT_FOR_MILLISECONDS);
+    // Or a large block that grows reserves twice its size, which counts against a limit on the process's data.
+    option_set(sys::mi_option_remap_threshold, 0);
 }
