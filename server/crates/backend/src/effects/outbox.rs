@@ -297,7 +297,7 @@ fn still_claimed(change: &Change, claim: &Outgoing) -> Option<Outgoing> {
     (row.claimed && row.attempt == claim.attempt).then(|| row.clone())
 }
 
-/// Saves the row, and says whether pages would show a difference. After most claims they would not.
+/// Saves the row, and says whether pages would show a difference, as they do at the end of a hold.
 async fn save(change: &mut Change, outgoing: &mut Outgoing, event: Option<Event>) -> Result<bool> {
     let is_being_sent =
         |row: &Outgoing| wording::delivery_kind(row) == ItemKind::Sending && row.error.is_none();
